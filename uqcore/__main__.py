@@ -1,0 +1,3 @@
+from uqcore.cli import main
+
+main()

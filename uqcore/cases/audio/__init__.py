@@ -1,0 +1,1 @@
+"""Stethoscope recordings: from a file to one segment a window."""

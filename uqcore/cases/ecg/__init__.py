@@ -1,0 +1,1 @@
+"""Whole ECG recordings: from a file to one segment a heartbeat."""

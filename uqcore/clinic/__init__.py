@@ -1,0 +1,1 @@
+"""A clinic's day: the worklist, the decision log, refitting and reports."""

@@ -1,0 +1,1 @@
+"""Manifests, splits by group, and the public data sets."""

@@ -1,0 +1,1 @@
+"""Numbers → Plotly figures. Nothing here computes a metric of its own."""

@@ -1,0 +1,1 @@
+"""The one training loop, and what turns its result into a bundle."""
